@@ -196,7 +196,7 @@ async def test_traces_are_graded_grouped_and_filtered_in_the_pane(shop):
         await user.sees("Avoids this failure: rude")
         await user.press("enter")
         await user.sees("1 of 1")
-        await user.press("escape", "/")
+        await user.press("escape", "escape", "/")
         await user.type("verdict:fail")
         await user.sees("1 of 2")
         await user.press("escape", "H")

@@ -57,7 +57,10 @@ def test_a_misspelt_name_is_refused_and_not_taken_for_no_failures(routed, flag):
 
 def test_two_runs_show_what_broke_before_what_was_fixed(routed):
     answer = routed.json("runs", "trials", "old", "new", "--show", "differences")
-    assert [(one["title"].partition(":")[0], one["rows"]) for one in answer["groups"]] == [("broken", 6), ("fixed", 1)]
+    assert [(one["title"].partition(":")[0], one["rows"]) for one in answer["groups"]] == [
+        ("broken trial", 6),
+        ("fixed trial", 1),
+    ]
     assert [arm["output"] for arm in answer["rows"][-1]["arms"]] == ["cash", "card"]
 
 

@@ -34,6 +34,10 @@ class UsageError(CasewrightError):
     """The request cannot be carried out as it was put."""
 
 
+class MissingValueError(UsageError):
+    """Something that is required was not given."""
+
+
 class DataError(CasewrightError):
     """A file or a stored record is missing, damaged or invalid."""
 

@@ -25,5 +25,7 @@ class Flag:
     """A text of many lines, for which a form has an editor."""
     is_path: bool = False
     """A text that a form completes as a path, though its metavar is no FILE or DIR."""
+    label: str = ""
+    """Its field's name in a form, where its own would not say what it is."""
     offers: str = ""
     """Which of the project's names complete it: a kind that `operations.offers` knows."""

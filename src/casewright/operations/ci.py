@@ -42,9 +42,15 @@ def ci(
     here: Context,
     *evals: Annotated[str, Flag(metavar="EVAL", offers="evals")],
     accept: Annotated[bool, Flag("Measure the evals, and write their baselines.")] = False,
-    markdown: Annotated[Path | None, Flag(f"The report for people. [default: {REPORTS}/report.md]")] = None,
-    junit: Annotated[Path | None, Flag(f"The report for the server. [default: {REPORTS}/junit.xml]")] = None,
-    cache: Annotated[bool, Flag("Reuse the judge's earlier grades. The target is always called.")] = False,
+    markdown: Annotated[
+        Path | None, Flag(f"The report for people. [default: {REPORTS}/report.md]", label="Markdown report")
+    ] = None,
+    junit: Annotated[
+        Path | None, Flag(f"The report for the server. [default: {REPORTS}/junit.xml]", label="JUnit report")
+    ] = None,
+    cache: Annotated[
+        bool, Flag("Reuse the judge's earlier grades. The target is always called.", label="reuse grades")
+    ] = False,
     dry_run: DryRun = False,
     limits: Limits = Limits(),
 ) -> Answer[BuildReport | None]:

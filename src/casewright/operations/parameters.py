@@ -9,7 +9,7 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from casewright.base.errors import UsageError, choices
+from casewright.base.errors import MissingValueError, UsageError, choices
 from casewright.base.flags import Flag
 from casewright.operations.context import Context
 
@@ -75,7 +75,7 @@ class Parameter:
         """From what was typed, or from a program's own value."""
         if given is None or (self.shape != "one" and not given):
             if self.is_required:
-                raise UsageError(f"{self} is missing", remedy="Give it a value.")
+                raise MissingValueError(f"{self} is missing", remedy="Give it a value.")
             return self.default
         if self.shape == "one":
             return self._value(given, here)

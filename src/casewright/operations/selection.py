@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated
 
-from casewright.base.errors import UsageError
+from casewright.base.errors import MissingValueError, UsageError
 from casewright.base.flags import Flag
 from casewright.dataset.samples.draw import ORDERS, STRATA, Design, parse_names, parse_weights
 from casewright.dataset.samples.filters import Filters
@@ -49,7 +49,8 @@ def named(here: Context, ids: Sequence[str], sample: str | None) -> list[str]:
     """For an operation that acts only on cases that were asked for by name."""
     if not (found := [*ids, *(saved_ids(here.project, sample) if sample else ())]):
         cause = f"the sample {sample} has no case" if sample else "ID is missing"
-        raise UsageError(cause, remedy=f"Name a case, or give {'another sample' if sample else '--sample NAME'}.")
+        kind = UsageError if sample else MissingValueError
+        raise kind(cause, remedy=f"Name a case, or give {'another sample' if sample else '--sample NAME'}.")
     return list(dict.fromkeys(found)) if sample else found
 
 

@@ -26,7 +26,7 @@ class Limits:
     """
 
     concurrency: Annotated[int | None, Flag("Calls at a time.", "N", least=1)] = None
-    no_cache: Annotated[bool, Flag("Ask the judge afresh too, and cache nothing.")] = False
+    no_cache: Annotated[bool, Flag("Ask the judge afresh too, and cache nothing.", label="ask judge afresh")] = False
     max_calls: Annotated[
         int | None, Flag("Stop after this many, the judge's included. [default: no limit]", "N", least=0)
     ] = None
@@ -62,12 +62,8 @@ def likely(calls: "Calls", most: int, limit: int | None = None) -> Answer[None]:
     if calls.is_open_ended:
         told += f", or about {most:,} in the worst case" * (calls.total < most)
         return forecast_of(f"This would likely make {told}.", calls, {"calls": most, "open_ended": True}, most)
-    told = (
-        f"{told}, and at most {counted(most, 'call')}"
-        if calls.total < most
-        else f"{counted(most, 'call')}, and no more"
-    )
-    return forecast_of(f"This would likely make {told}.", calls, {"calls": most}, most)
+    likelier = f"likely make {told}, and" if calls.total < most else "make"
+    return forecast_of(f"This would {likelier} at most {counted(most, 'call')}.", calls, {"calls": most}, most)
 
 
 def estimated(cases: int, estimate: "Estimate", calls: "Calls") -> Answer[None]:

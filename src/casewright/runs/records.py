@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from casewright.base.errors import CasewrightError, DataError, UsageError, choices
 from casewright.base.secrets import scrubbed
@@ -103,6 +103,10 @@ def annotations(note: str | None, labels: Mapping[str, str] | None) -> dict[str,
     return {"note": scrubbed(note or "").strip() or None, "labels": kept}
 
 
+class _Pinned(BaseModel):
+    id: str
+
+
 @dataclass(frozen=True)
 class StoredRun:
     project: ProjectFolder
@@ -135,6 +139,12 @@ class StoredRun:
 
     def cases(self) -> dict[str, Case]:
         return {case.id: case for case in self.pinned()}
+
+    def case_ids(self) -> set[str]:
+        """Quicker than `cases`."""
+        if self.batch:
+            return set(self.cases())
+        return {one.id for _, one in read_appended(self.folder / CASES, _Pinned.model_validate_json)}
 
     def pinned(self) -> Iterator[Case]:
         """Every version that was ever pinned: a regrade adds newer ones."""

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from casewright.base.errors import UsageError
+from casewright.base.errors import MissingValueError, UsageError
 from casewright.base.text import one_line
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.samples.filters import Filters, parse_query
@@ -20,7 +20,7 @@ from casewright.operations.context import Context
 from casewright.operations.parameters import Parameter
 from casewright.operations.selection import SamplingFlags
 from casewright.programs.processes import find_program
-from casewright.tui.dialogs.form import EDITOR_ROWS, Answers, Form, Question, listed, unlisted
+from casewright.tui.dialogs.form import EDITOR_ROWS, Answers, Form, Question, listed, titled, unlisted
 from casewright.tui.dialogs.models import ServerModels
 from casewright.tui.dialogs.notice import Notice
 from casewright.tui.display import ACCENT, BAD, GOOD, WARN, Block, safe
@@ -36,6 +36,8 @@ CHOSEN_FROM = ("targets", "judges")
 """Offers that are few enough to turn through. A model that needs no settings can be typed in their place."""
 FOR_A_TERMINAL = ("dry_run", "quiet")
 """A form has a preview for the one, and no use for the other."""
+NEEDLESS = {"ci": ("no_cache",)}
+"""It asks afresh anyway, unless told to reuse grades."""
 LABELS = {"out": "output file"}
 ITEMS_WIDTH, MOST_ROWS_OF_ITEMS = 50, 4
 _FLAG_OR_COMMAND = re.compile(r"`[^`]*`|(?<![\w-])--?[a-z][a-z-]*")
@@ -202,17 +204,17 @@ def ask_for_all(session: Session, operation: Operation) -> None:
 
     ordered = sorted(operation.parameters.values(), key=rank)
     names = (FILTER.name if one.group in filters and one.name != "sample" else one.name for one in ordered)
-    asked = [name for name in dict.fromkeys(names) if name not in FOR_A_TERMINAL]
+    asked = [name for name in dict.fromkeys(names) if name not in FOR_A_TERMINAL + NEEDLESS.get(operation.name, ())]
     ask(session, operation.function, operation.name, asked, **session.selection_for(operation))
 
 
 def _label(parameter: Parameter) -> str:
-    return LABELS.get(parameter.name) or parameter.name.rstrip("_").replace("_", " ")
+    return parameter.flag.label or LABELS.get(parameter.name) or parameter.name.rstrip("_").replace("_", " ")
 
 
 def _naming_fields(text: str, parameters: Sequence[Parameter]) -> str:
     """A form has fields, and not flags. A quoted command keeps its own."""
-    fields = {flag: f"“{_label(one).capitalize()}”" for one in parameters for flag in one.spellings}
+    fields = {flag: f"“{titled(_label(one))}”" for one in parameters for flag in one.spellings}
     return _FLAG_OR_COMMAND.sub(lambda found: fields.get(found[0], found[0]), text)
 
 
@@ -222,7 +224,8 @@ def refusals_naming_fields(parameters: Sequence[Parameter]) -> Iterator[None]:
         yield
     except UsageError as error:
         cause, remedy = (_naming_fields(text, parameters) for text in (error.cause, error.remedy))
-        raise UsageError(cause, place=error.place, remedy=remedy) from error
+        kind = MissingValueError if isinstance(error, MissingValueError) else UsageError
+        raise kind(cause, place=error.place, remedy=remedy) from error
 
 
 def naming_limits(forecast: Answer[Any]) -> Answer[None]:
@@ -245,6 +248,8 @@ def _question(here: Context, parameter: Parameter, start: Any) -> Question:
     start = default if start is None and not parameter.is_required else start
     about, _, usual = (part.strip() for part in one_line(flag.help).partition("[default: "))
     hint = "required" if parameter.is_required else usual.removesuffix("]")
+    if parameter.name == "trials" and parameter.kind is int and not hint:
+        hint = f"{here.settings.defaults.trials}{', unless an eval sets it' if here.settings.evals else ''}"
     if parameter.kind is bool:
         word = next(word for word, value in SWITCH.items() if value is start)
         return Question(label, word, hint, options=list(SWITCH)[default is not None :], about=about)
@@ -282,7 +287,7 @@ def _typed(here: Context, parameter: Parameter, answer: str) -> Any:
         value = _command(here, answer)
     elif parameter.shape != "one":
         value = [row for row in answer.split("\n") if row.strip()] if _takes_lines(parameter) else listed(answer)
-    replace(parameter, label=_label(parameter).capitalize()).read(value, here)
+    replace(parameter, label=titled(_label(parameter))).read(value, here)
     # A field that was left at its default must not override a named eval.
     return None if value == str(parameter.default) and parameter.kind in (int, float) else value
 

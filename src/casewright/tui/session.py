@@ -107,6 +107,8 @@ class Session:
         self.on_snapshot: Callable[[], None] = lambda: None
         self.selection_for: Callable[[Operation], dict[str, Any]] = lambda _: {}
         """What the selected rows give an operation, by parameter."""
+        self.pane = ""
+        """The name of the one that is showing."""
         self.models: dict[tuple[str, str], str] = {}
         """The model that a form was last given, by its operation and parameter."""
         self.results: list[JobResult] = []

@@ -13,7 +13,7 @@ from casewright.checks.check import Check
 from casewright.checks.effects import Limit, State
 from casewright.checks.programs import Inspect
 from casewright.conversations.conversation import Conversation
-from casewright.conversations.inputs import media_of
+from casewright.conversations.inputs import media_of, messages_of
 from casewright.dataset.case import Case
 from casewright.dataset.dialogue import FORMAT_KEY, dialogue_in
 from casewright.dataset.migrations import shadowed_fields
@@ -161,7 +161,7 @@ def cautions(project: ProjectFolder, header: Header, cases: Sequence[Case]) -> I
         )
     if not is_graded and len(bare) < len(cases):
         yield f"{'' if bare else lead}Rubric lines need a judge (--judge NAME), or your own grades afterwards."
-    if header.arm.prompt is None and not header.arm.is_imported:
+    if header.arm.prompt is None and not header.arm.is_imported and not all(map(_has_system_message, cases)):
         yield from _forgotten_prompt(project, header.arm.target)
     if not header.arm.is_imported:
         targets = load_settings(project).targets
@@ -230,6 +230,11 @@ def _adding_checks(project: ProjectFolder, case: Case) -> str:
     else:
         words = ["update", case.id, *([] if case.expected else ["--set", "expected=ANSWER"]), "--check-add", "equals"]
     return shlex.join(["casewright", "dataset", *words, "--why", "Add a check"])
+
+
+def _has_system_message(case: Case) -> bool:
+    """As one made of a trace has. It needs no prompt, which would take that message's place."""
+    return any(one.role in ("system", "developer") for one in messages_of(case.input))
 
 
 def _forgotten_prompt(project: ProjectFolder, target: str) -> Iterator[str]:

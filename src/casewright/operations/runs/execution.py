@@ -42,7 +42,9 @@ def run(
     min_pass: Annotated[float | None, Flag("Exit with 1 below this pass rate.", "RATE", least=0, most=1)] = None,
     resume: Annotated[RunName | None, Flag("Finish a run or a grid: its missing trials and grades.")] = None,
     race: Annotated[bool, Flag("Drop arms that are clearly behind.")] = False,
-    cache: Annotated[bool, Flag("Reuse this project's earlier replies from the target.")] = False,
+    cache: Annotated[
+        bool, Flag("Reuse this project's earlier replies from the target.", label="reuse replies")
+    ] = False,
     cluster: Cluster = None,
     dry_run: DryRun = False,
     options: RunOptions = RunOptions(),

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Annotated, Any
 
-from casewright.base.errors import UsageError, choices
+from casewright.base.errors import MissingValueError, UsageError, choices
 from casewright.base.flags import Flag
 from casewright.base.text import counted, one_line
 from casewright.calls.caller import ask_once
@@ -81,7 +81,7 @@ def _describe(review: ModeSummary, counts: dict[str, ModeCount]) -> Iterator[Pas
     if not review.found.batches:
         yield HOW_TO_GET_TRACES
     if review.modes:
-        rows = ([one.name, len(one.traces), str(one.rate), one.model_labelled] for one in review.modes)
+        rows = ([one.name, len(one.traces), one.share, one.model_labelled] for one in review.modes)
         yield Table(["mode", "traces", "of those read", "grouped by a model"], rows)
     if review.ungrouped:
         yield f"Without a mode: {some(_ungrouped(review))}"
@@ -236,7 +236,7 @@ def count(
     if mode is None:
         run, mode = None, run
     if mode is None:
-        raise UsageError("MODE is missing", remedy="`casewright traces modes` lists them.")
+        raise MissingValueError("MODE is missing", remedy="`casewright traces modes` lists them.")
     counting, is_drafted = _to_count(here, run, mode, scope)
     found, rows, arm = counting.mode, list(counting.rows()), None
     if not found.check:

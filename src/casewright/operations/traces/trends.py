@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated
 
-from casewright.base.errors import UsageError, choices
+from casewright.base.errors import MissingValueError, UsageError, choices
 from casewright.base.flags import Flag
 from casewright.base.text import counted, one_line
 from casewright.operations.answers import Answer, Line, Passage, Table, strong
@@ -42,7 +42,7 @@ def trend(
     if mode is None:
         run, mode = None, run
     if mode is None:
-        raise UsageError("MODE is missing", remedy="Name a failure mode, or errors, latency or cost.")
+        raise MissingValueError("MODE is missing", remedy="Name a failure mode, or errors, latency or cost.")
     defined, found = _mode(here, mode), traces_in(here, scope, run)
     if not found.batches:
         raise UsageError("there are no traces", remedy=HOW_TO_GET_TRACES)

@@ -22,7 +22,7 @@ from casewright.files.storage.locks import locked
 from casewright.runs.modes.definitions import BOOK, VERSION, FailureMode, changing_modes, read_modes
 from casewright.runs.notes import own_notes
 from casewright.runs.records import StoredRun
-from casewright.statistics.intervals import Rate
+from casewright.statistics.intervals import FEWEST_GRADES, Rate
 from casewright.traces.reading.search import TraceSet
 from casewright.traces.reading.trace import Trace, named_traces
 
@@ -110,6 +110,11 @@ class Mode:
     is_proposed: bool = False
     defined: FailureMode | None = None
     batches: Sequence[StoredRun] = ()
+
+    @property
+    def share(self) -> str:
+        """Of those read: counts, while they are too few for a rate."""
+        return f"{self.rate.hits} of {self.rate.total}" if 0 < self.rate.total < FEWEST_GRADES else str(self.rate)
 
     def to_json(self) -> dict[str, Any]:
         seen = {"count": len(self.traces), "rate": self.rate.value, "interval": self.rate.interval}

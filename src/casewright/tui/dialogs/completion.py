@@ -1,4 +1,4 @@
-"""Help with an answer: paths that complete, and the names that a server offers."""
+"""Help with an answer: names and paths that complete, and the names that a server offers."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ from textual.message import Message
 from textual.suggester import Suggester
 from textual.widgets import Input, Static
 
-from casewright.base.text import one_line
+from casewright.base.text import one_line, without_controls
 from casewright.operations.completions import last_part, paths_like
 from casewright.tui.display import KEY, MUTED, line, safe
 from casewright.tui.keys import key
@@ -22,11 +22,27 @@ Lookup = Callable[[], Sequence[str]]
 ROWS_OFFERED = 5
 
 
-class PathInput(Input):
+class _Names(Suggester):
+    """Of what follows the last comma."""
+
+    def __init__(self, known: Sequence[str]) -> None:
+        super().__init__(case_sensitive=True)
+        self._known = [without_controls(one) for one in known]
+
+    def like(self, value: str) -> tuple[str, list[str]]:
+        begun = value.rpartition(",")[2].lstrip()
+        return begun, [one for one in self._known if begun and one.startswith(begun)]
+
+    async def get_suggestion(self, value: str) -> str | None:
+        begun, found = self.like(value)
+        return value + os.path.commonprefix(found)[len(begun) :] if found else None  # noqa: RUF071 (by characters)
+
+
+class CompletingInput(Input):
     """Tab completes what was typed as far as it is certain, then lists the choices, and then moves on."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("path.complete", "tab", "Complete the path, or go to the next field", "complete"),
+        key("answer.complete", "tab", "Complete the name or path, or go to the next field", "complete"),
     ]
 
     @dataclass
@@ -34,15 +50,18 @@ class PathInput(Input):
         names: Sequence[str]
 
     def __init__(
-        self, value: str, hint: str, root: Path, suggester: Suggester | None = None, *, is_list: bool = False
+        self, value: str, hint: str, root: Path | None, names: Sequence[str] = (), *, is_list: bool = False
     ) -> None:
-        super().__init__(value, hint, compact=True, suggester=suggester)
+        """With a `root`, the paths from there come before the `names`."""
+        self._names = _Names(names)
+        super().__init__(value, hint, compact=True, suggester=self._names)
         self._root, self._is_list, self._settled = root, is_list, value
 
     def action_complete(self) -> None:
         begun = self.value.rpartition(",")[2].lstrip() if self._is_list else self.value
-        found = paths_like(begun, self._root) if begun and self.value != self._settled else []
-        if not found or begun in found:
+        if not (found := paths_like(begun, self._root) if begun and self._root else []):
+            begun, found = self._names.like(self.value)
+        if not found or begun in found or self.value == self._settled:
             self.screen.focus_next()
         elif more := os.path.commonprefix(found).removeprefix(begun):  # noqa: RUF071 (by characters)
             self.value += more

@@ -1,7 +1,6 @@
 """A form. It stays open until its work succeeds, so an error costs nothing that was typed."""
 
 import asyncio
-import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,14 +12,13 @@ from textual import on
 from textual.binding import BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
-from textual.suggester import Suggester
 from textual.widget import Widget
 from textual.widgets import Input, Static, TextArea
 
-from casewright.base.errors import CasewrightError, UsageError, as_ours
+from casewright.base.errors import CasewrightError, MissingValueError, UsageError, as_ours
 from casewright.base.text import one_line, without_controls
 from casewright.tui.dialogs.choice import Choice
-from casewright.tui.dialogs.completion import Lookup, Offers, PathInput
+from casewright.tui.dialogs.completion import CompletingInput, Lookup, Offers
 from casewright.tui.dialogs.dialog import Dialog
 from casewright.tui.dialogs.editor import edit_text
 from casewright.tui.dialogs.models import ProviderModels
@@ -76,25 +74,17 @@ def unlisted(items: Iterable[str]) -> str:
     return ", ".join('"' + item.replace('"', '""') + '"' if {",", '"', "\n"} & set(item) else item for item in items)
 
 
+def titled(name: str) -> str:
+    """Its other capitals stay."""
+    return name[:1].upper() + name[1:]
+
+
 def whole_number(answer: str, name: str, least: int = 0) -> int | None:
     if not (answer := answer.strip()):
         return None
     if not answer.isdecimal() or len(answer) > 18 or int(answer) < least:
         raise UsageError(f"{answer!r} cannot be the {name}", remedy=f"Write a whole number, {least} or more.")
     return int(answer)
-
-
-class _LastItem(Suggester):
-    """Completes what follows the last comma, as far as that is certain. The right arrow accepts it."""
-
-    def __init__(self, known: Sequence[str]) -> None:
-        super().__init__(case_sensitive=True)
-        self._known = [without_controls(one) for one in known]
-
-    async def get_suggestion(self, value: str) -> str | None:
-        begun = value.rpartition(",")[2].lstrip()
-        shared = os.path.commonprefix([one for one in self._known if begun and one.startswith(begun)])  # noqa: RUF071
-        return value + shared[len(begun) :] if shared else None
 
 
 class _Questions(VerticalScroll, inherit_bindings=False):
@@ -169,7 +159,7 @@ class Form(Dialog, Generic[T]):
         questions = [question for question, _ in self._editors]
         width = max((len(one.name) for one in questions), default=0) + 2
         rows = (
-            Horizontal(Static(safe(one.name.capitalize().ljust(width)), classes="label"), editor, classes="question")
+            Horizontal(Static(safe(titled(one.name).ljust(width)), classes="label"), editor, classes="question")
             for one, editor in self._editors
         )
         yield _Questions(*rows, id="questions", can_focus=False)
@@ -206,7 +196,7 @@ class Form(Dialog, Generic[T]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "editor":
             return isinstance(self.focused, TextArea)
-        return action != "next" or not isinstance(self.focused, PathInput)
+        return action != "next" or not isinstance(self.focused, CompletingInput)
 
     def action_next(self) -> None:
         if isinstance(editor := self.focused, Choice | Input) and (name := self._offers.completed(editor.value)):
@@ -227,7 +217,7 @@ class Form(Dialog, Generic[T]):
             edited = without_controls(edit_text(self.app, area.text, "text.md"))
             area.replace(edited, (0, 0), area.document.end)  # As one edit, which can be undone.
 
-    def on_path_input_ambiguous(self, message: PathInput.Ambiguous) -> None:
+    def on_completing_input_ambiguous(self, message: CompletingInput.Ambiguous) -> None:
         self._say(safe(one_line(" · ".join(message.names), 300), MUTED))
 
     def _offer(self) -> None:
@@ -280,6 +270,9 @@ class Form(Dialog, Generic[T]):
                 view.show(blocks)
                 view.refresh(layout=True)  # It shrinks as well as grows.
                 self._stated, self._refusal = blocks[0], ""
+        except MissingValueError:  # The field says that it is required, and going ahead says so again.
+            view.show([])
+            self._refusal = ""
         except (CasewrightError, OSError) as error:
             said = self._session.explain(error)
             is_yet_to_fill = isinstance(error, UsageError) and all(
@@ -343,9 +336,11 @@ def _editor(question: Question, root: Path) -> Choice | Input | TextArea:
         editor.styles.height, editor.show_line_numbers = question.rows, question.rows >= EDITOR_ROWS
     elif question.is_path or question.name in PATH_QUESTIONS:
         is_list = question.is_list or question.name == "files"
-        editor = PathInput(value, hint, root, _LastItem(question.suggestions), is_list=is_list)
+        editor = CompletingInput(value, hint, root, question.suggestions, is_list=is_list)
+    elif question.suggestions:
+        editor = CompletingInput(value, hint, None, question.suggestions)
     else:
-        editor = Input(value, hint, compact=True, suggester=_LastItem(question.suggestions))
+        editor = Input(value, hint, compact=True)
     return editor.add_class("answer")
 
 

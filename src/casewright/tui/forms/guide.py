@@ -13,7 +13,7 @@ from casewright.base.errors import UsageError
 from casewright.base.text import one_line
 from casewright.operations.guide.progress import is_due
 from casewright.operations.guide.step import Ending, GuideStep
-from casewright.tui.dialogs.completion import PathInput
+from casewright.tui.dialogs.completion import CompletingInput
 from casewright.tui.dialogs.dialog import Dialog
 from casewright.tui.display import BAD, KEY, MUTED, line, safe
 from casewright.tui.forms.document import open_document
@@ -33,7 +33,7 @@ def _row(option: tuple[int, str], width: int) -> Content:
     return line((f"{option[0]}  ", KEY), safe(one_line(option[1]))).truncate(width, ellipsis=True)
 
 
-class _Answer(PathInput):
+class _Answer(CompletingInput):
     takes_path = False
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -92,7 +92,7 @@ class GuideDialog(Dialog):
     def on_input_submitted(self) -> None:
         self.action_choose()
 
-    def on_path_input_ambiguous(self, message: PathInput.Ambiguous) -> None:
+    def on_completing_input_ambiguous(self, message: CompletingInput.Ambiguous) -> None:
         self._state.update(safe(one_line(" · ".join(message.names), 300), MUTED))
 
     def on_row_chosen(self) -> None:

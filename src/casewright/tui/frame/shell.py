@@ -102,6 +102,7 @@ class Shell(Screen[None]):
             for other, pane in self._panes.items():
                 pane.display = other == name
             self._top.move_to(name)
+            self._session.pane = name
             self.set_focus(self.pane.home)
             self._catch_up()
             if payload:

@@ -31,6 +31,14 @@ class RowChosen(Message):
     """A row was clicked twice."""
 
 
+@dataclass(frozen=True)
+class Place(Generic[T]):
+    """Where a list was left."""
+
+    rows: Sequence[T]
+    cursor: int
+
+
 class RowList(Panel, Generic[T]):
     COMPONENT_CLASSES = {"row-list--cursor"}  # noqa: RUF012 (declared by Textual)
     DEFAULT_CSS = """
@@ -64,6 +72,15 @@ class RowList(Panel, Generic[T]):
         """The marked rows that are listed, or else the one under the cursor."""
         marked = [row for row in self.rows if self._identify(row) in self.marks] if self.marks else []
         return marked or list(self.rows[self.cursor : self.cursor + 1])
+
+    @property
+    def place(self) -> Place[T]:
+        return Place(self.rows, self.cursor)
+
+    def return_to(self, place: Place[T]) -> None:
+        """Its rows may be stale, so the caller shows fresh ones next, among which the cursor follows its own."""
+        self.rows, self.cursor = place.rows, place.cursor
+        self.show(place.rows)
 
     def show(self, rows: Sequence[T], when_empty: Sequence[Block] = (), *, keep_place: bool = True) -> None:
         """The cursor follows its row. If that is gone, `keep_place` has it follow the next, not go to the top."""

@@ -47,14 +47,14 @@ class CasesPane(ListPane[Entry]):
     .-wide CasesPane Panel.detail { width: 2fr; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
+        key("cases.correct", "a", "Accept the likely answer of a case whose expected one is suspect", "accept answer"),
+        key("cases.dismiss", "X", "Keep a suspect expected answer, and stop listing it", "dismiss"),
         key("cases.add", "n", "Add a case", "add case"),
         key("cases.import", "i", "Import a file, with a preview", "import"),
         key("cases.drafts", "I", "Review the drafts that wait, or have a model write some"),
         key("cases.document", "v", "Open the document, with its cases in the margin", "document"),
         key("cases.guide", "W", "Walk through a first run"),
         key("cases.health", "h", "What a curator should fix; each finding opens its cases", "find faults"),
-        key("cases.correct", "a", "Accept the likely answer of a case whose expected one is suspect", "accept answer"),
-        key("cases.dismiss", "X", "Keep a suspect expected answer, and stop listing it", "dismiss"),
         key("cases.editor", "E", "Edit the whole case in $EDITOR"),
         key("cases.tag", "number_sign", "Add or remove tags", "tag", action="form('tag')"),
         key("cases.note", "c", "Leave a note", "note", action="form('note')"),
@@ -80,6 +80,7 @@ class CasesPane(ListPane[Entry]):
         self._findings: list[HealthFinding] = []
         self._finding: HealthFinding | None = None
         """The one whose cases are listed."""
+        self._left = self.list.place
 
     def on_mount(self) -> None:
         """As the workbench opens, a screenful is read from the files, to be shown until all of them are checked."""
@@ -117,6 +118,10 @@ class CasesPane(ListPane[Entry]):
         if finding and finding.name == "uncovered":
             self.go_to("drift", ShowFilter("uncovered"))
         else:
+            if not self._finding:
+                self._left = self.list.place
+            elif not finding:
+                self.list.return_to(self._left)
             self._finding = finding
             self.refresh_bindings()
             self.refill()

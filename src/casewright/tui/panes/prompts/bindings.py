@@ -4,4 +4,4 @@ from casewright.tui.keys import key
 
 PLAYGROUND = key("prompts.playground", "p", "Edit the prompt in the playground, and try it", "playground")
 VIEW = key("prompts.view", "v", "Switch between coverage and tuning", "coverage/tuning")
-START = key("prompts.start", "n", "Start a suite", "new")
+START = key("prompts.start", "n", "Start a suite")

@@ -1,6 +1,7 @@
 """The Prompts pane's view of a tuning suite."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, ClassVar
@@ -59,8 +60,8 @@ class TuningView(ListPane[ListedVersion]):
         key("prompts.try", "t", "Write a hypothesis and an edit, and gate it", "try", action="edit"),
         key("prompts.deliver", "D", "Deliver the best version; this reveals the test cases", "deliver"),
         key("prompts.editor", "E", "Make the edit in $EDITOR, then gate it"),
-        key("prompts.baseline", "b", "Freeze the suite and measure the prompt", "baseline"),
         key("prompts.improve", "I", "Let a model propose the edits", "improve"),
+        key("prompts.baseline", "b", "Freeze the suite and measure the prompt", "baseline"),
         key("prompts.switch", "O", "Switch to another suite", "suite"),
         key("prompts.grade", "enter", "Read this version's train outputs in Grade", typing=True),
     ]
@@ -145,6 +146,9 @@ class TuningView(ListPane[ListedVersion]):
                 yield from version_blocks(workdir, listed.row, after, "\n".join(said))
 
         self.show_detail(listed.row.version if listed else "", blocks)
+        best = workdir.registry.best if workdir else None
+        unmeasured = () if best else ("prompts.try", "prompts.improve", "pane.edit")
+        self.leave_out(*unmeasured, *(() if best and best.parent else ["prompts.deliver"]))
 
     @property
     def workdir(self) -> SuiteFolder:
@@ -188,9 +192,12 @@ class TuningView(ListPane[ListedVersion]):
         told = safe(warning.strip(), MUTED) if warning.startswith(" ") else safe(f"! {warning}", WARN)
         self.session.soon(self._tell, [told])
 
-    def _measured(self, answer: Answer[Any]) -> None:
+    def _measured(self, answer: Answer[Any], *, is_verdict: bool = True) -> None:
+        """The pane shows a verdict, so only someone who is looking elsewhere is told of it."""
         self.session.soon(self._decided)  # After the news that is still on its way.
-        self.notify(one_line(str(next(drawn(answer.text))), NOTICE_WIDTH), timeout=8)
+        is_in_view = self.screen.is_active and self.is_on_screen and not self.filter_box.value
+        if not (is_verdict and is_in_view):
+            self.notify(one_line(str(next(drawn(answer.text))), NOTICE_WIDTH), timeout=8)
         self.refill()
 
     def _decided(self) -> None:
@@ -199,7 +206,8 @@ class TuningView(ListPane[ListedVersion]):
 
     def _measure(self, function: OperationFunction, title: str, asked: list[str], **given: Any) -> None:
         self._news, given["folder"] = [], str(self.workdir.folder)
-        ask(self.session, function, title, [*asked, "max_calls"], self._measured, watch=self._watch, **given)
+        done = partial(self._measured, is_verdict=function is not loop.improve)
+        ask(self.session, function, title, [*asked, "max_calls"], done, watch=self._watch, **given)
 
     def _open(self, folder: Path) -> None:
         self._folder, self._news = folder, []

@@ -83,7 +83,7 @@ class RunBrowser(OverviewPane[ListedRun]):
             if self.trials.display:
                 self.trials.close()
             self._base = payload.baseline or self._base
-            self._is_wanted = lambda run: run.name == payload.name
+            self._is_wanted = lambda run: payload.name in (run.name, ListedRun(run).grid)
             self.filter_box.clear()
             self.refill()
 

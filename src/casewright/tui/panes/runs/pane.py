@@ -30,22 +30,22 @@ from casewright.tui.session import ShowRun
 class RunsPane(RunBrowser):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("runs.grade", "enter", "Open this run on its failures, or open or close a fold", "open", typing=True),
+        key("runs.resume", "r", "Resume: make the missing and void trials", "resume"),
+        key("runs.blame", "Y", "Blame: which hunks of the prompt broke or fixed cases", "blame"),
         key("runs.start", "n", "Start a run", "new run"),
         key("runs.start-grid", "C", "Start several arms on the same cases"),
         key("runs.arms", "s", "Set the arms' trials side by side", "compare arms"),
         key("runs.compare", "b", "Take this run as the baseline to compare others with, or stop", "set baseline"),
         key("runs.plot", "t", "Plot the history of runs like this one", "history"),
         key("runs.label", "c", "Give this run a note and labels"),
-        key("runs.blame", "Y", "Blame: which hunks of the prompt broke or fixed cases", "blame"),
         key("runs.choose", "B", "Choose blind between this run's replies and the compared run's"),
         key("runs.prefer", "F", "Have a judge choose between this run's replies and the baseline's"),
         key("runs.disputes", "Q", "Go through the lines on which the judge and people disagree"),
         key("runs.tune", "I", "Tune the judge against people's grades of this run"),
         key("runs.audit", "V", "Audit the judge on this run"),
-        key("runs.resume", "r", "Resume: make the missing and void trials", "resume"),
-        key("runs.regrade", "R", "Grade the stored outputs again", "regrade"),
-        key("runs.report", "w", "Write a report", "report"),
         key("runs.save", "ctrl+s", "Save this run's settings as a named eval, which CI checks", "save as eval"),
+        key("runs.report", "w", "Write a report", "report"),
+        key("runs.regrade", "R", "Grade the stored outputs again", "regrade"),
         key("runs.record", "A", "Record the automatic verdicts on the cases"),
         key("runs.import", "i", "Import outputs made elsewhere"),
         key("runs.rename", "f2", "Rename this run"),
@@ -130,7 +130,7 @@ class RunsPane(RunBrowser):
         self.action_compare()
 
     def action_clear(self) -> None:
-        if self._base:
+        if self._base and not self.filter_box.value:
             self._base = None
             self.on_cursor_moved()
         else:

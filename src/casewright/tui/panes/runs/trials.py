@@ -25,7 +25,7 @@ from casewright.tui.keys import key
 from casewright.tui.pane import Pane
 from casewright.tui.panes.list_pane import SECONDS_BETWEEN_LOOKS
 from casewright.tui.panes.runs.tables import KeptRuns, is_current
-from casewright.tui.panes.runs.trial_list import TrialList
+from casewright.tui.panes.runs.trial_list import Entry, TrialList
 from casewright.tui.panes.runs.trial_views import (
     Choice,
     abridged,
@@ -39,7 +39,7 @@ from casewright.tui.panes.runs.trial_views import (
 from casewright.tui.session import Session, ShowTrials
 from casewright.tui.views.case import line_blocks
 from casewright.tui.widgets.field import FilterBox
-from casewright.tui.widgets.row_list import RowList
+from casewright.tui.widgets.row_list import Place, RowList
 from casewright.tui.widgets.text_view import TextView
 from casewright.tui.work import Failure, spawn
 
@@ -112,6 +112,8 @@ class TrialsView(Pane):
         self._listing: Listing | None = None
         self._group: str | None = None
         """The title of the group that is shown alone."""
+        self._left: dict[str, Place[Entry]] = {}
+        """Where the table was left, for a group and for a narrowing."""
         self._whole: set[str] = set()
         self._is_rereading = False
 
@@ -130,6 +132,7 @@ class TrialsView(Pane):
 
     def open(self, listing: Listing) -> None:
         self.list.arm, self.list.is_folded, self._whole, self.display = None, False, set(), True
+        self._left.clear()
         self._show(listing)
         self.screen.set_focus(self.list)
 
@@ -193,10 +196,10 @@ class TrialsView(Pane):
             raise UsageError("No run is open.")
         return self._listing
 
-    async def _narrow(self, narrowing: Narrowing) -> None:
+    async def _narrow(self, narrowing: Narrowing, *, from_top: bool = True) -> None:
         """Awaited, so that the next key meets the new rows."""
         listing = await asyncio.to_thread(self._shown.narrowed, replace(narrowing, words=self._filter_box.value))
-        self._show(listing)
+        self._show(listing, from_top=from_top)
 
     def on_input_changed(self, message: Message) -> None:
         message.stop()
@@ -220,7 +223,7 @@ class TrialsView(Pane):
 
     def _show_found(self, found: Listing) -> None:
         if self._listing and found.narrowing == replace(self._listing.narrowing, words=self._filter_box.value):
-            self._show(found)
+            self._show(found, from_top=bool(found.narrowing.words or not self.list.rows))
 
     def on_cursor_moved(self, message: Message) -> None:
         message.stop()
@@ -259,11 +262,15 @@ class TrialsView(Pane):
             listed = [one.result.attempt for group in self.list.groups for row in group.rows if (one := row.cells[at])]
             self.go_to("grade", ShowTrials(cell.column.run.name, listed, cell.result.attempt))
         elif entry:
+            if not self._group:
+                self._left["group"] = self.list.place
             self.list.is_folded = False
             self._show(self._shown, entry.group.title)
 
     async def _choose(self, choice: Choice) -> None:
         if choice.narrowing:
+            if replace(self._shown.narrowing, words="") == Narrowing(self._shown.narrowing.show):
+                self._left["narrowing"] = self.list.place
             self.screen.set_focus(self.list)
             await self._narrow(choice.narrowing)
         else:
@@ -282,12 +289,19 @@ class TrialsView(Pane):
         if self.screen.focused is not self.list:
             self.screen.set_focus(self.list)
         elif self._group:
+            self._return_from("group")
             self._show(self._shown, from_top=False)
         elif self._shown.narrowing != whole:
             self._filter_box.clear()
-            await self._narrow(whole)
+            if replace(self._shown.narrowing, words="") != whole:
+                self._return_from("narrowing")
+            await self._narrow(whole, from_top=not self.list.rows)
         else:
             self.close()
+
+    def _return_from(self, view: str) -> None:
+        if place := self._left.pop(view, None):
+            self.list.return_to(place)
 
     def action_narrow(self) -> None:
         self.screen.minimize()

@@ -249,7 +249,8 @@ class SamplePane(Pane):
             self.session, f"Run {counted(len(sample.ids), 'case')}", self._ran, **vars(sample.filters), **drawing
         )
 
-    def _ran(self, run: StoredRun) -> None:
+    def _ran(self, run: StoredRun) -> bool:
         # Someone who has moved on to other work is not pulled away from it.
-        if self.display and self.screen.is_active and not isinstance(self.screen.focused, Field):
+        if is_here := self.display and self.screen.is_active and not isinstance(self.screen.focused, Field):
             self.go_to("grade", ShowRun(run.name))
+        return is_here

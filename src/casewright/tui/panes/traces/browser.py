@@ -22,7 +22,7 @@ from casewright.traces.reading.trace import PAGE, Trace
 from casewright.tui.display import BLANK, MUTED, WARN, Block, Clipped, Columns, dotted, heading, safe
 from casewright.tui.operations import WorkbenchContext
 from casewright.tui.panes.list_pane import ListPane
-from casewright.tui.panes.traces.listings import GAPS, MODES, ListedTraces
+from casewright.tui.panes.traces.listings import GAPS, MODES, RANDOM, ListedTraces
 from casewright.tui.panes.traces.trends import mode_trends, trend_blocks
 from casewright.tui.panes.traces.views import (
     Listed,
@@ -38,10 +38,11 @@ from casewright.tui.panes.traces.views import (
 from casewright.tui.session import Session
 from casewright.tui.snapshot import Snapshot
 from casewright.tui.views.conversation import ConversationKeys, ConversationView
-from casewright.tui.widgets.row_list import RowList
+from casewright.tui.widgets.row_list import Place, RowList
 from casewright.tui.work import BackgroundTask
 
 EXAMPLES = 20
+READING = [safe("Reading…", MUTED)]
 
 
 class TraceBrowser(ListPane[Listed], ConversationKeys):
@@ -62,6 +63,8 @@ class TraceBrowser(ListPane[Listed], ConversationKeys):
         self.detail = self.view = ConversationView(classes="detail")
         self._batch: StoredRun | None = None
         self._listing, self._wanted, self._job = ListedTraces(), PAGE, BackgroundTask("")
+        self._left: list[tuple[ListedTraces, int, Place[Listed]]] = []
+        """The lists that led to this one, each with how many rows it had asked for."""
         self._review: ModeSummary | None = None
         self._counts: dict[str, list[str]] = {}
         self._by, self._traffic = "day", 0
@@ -115,8 +118,8 @@ class TraceBrowser(ListPane[Listed], ConversationKeys):
             empty = [safe(cases.NOTHING_COMPARED)] if cases.NOTHING_COMPARED in here.warnings else self._when_empty()
             self.list.show(rows, empty, keep_place=keep_place)
 
-        if not keep_place:
-            self.list.show([], [safe("Reading…", MUTED)])
+        if query and not keep_place:
+            self.list.show([], READING)
         self.read("list", look, show, self.refused)
 
     def _arrange(self, modes: int) -> None:
@@ -137,10 +140,24 @@ class TraceBrowser(ListPane[Listed], ConversationKeys):
         return [safe("The dataset covers this traffic." if self._listing is GAPS else "Nothing matches.")]
 
     def _list(self, listing: ListedTraces) -> None:
-        self._listing = listing
+        """One that was left on the way here is returned to, at the row that was left."""
         self.list.clear_marks()
         self.screen.set_focus(self.list)
+        if listing in (earlier := [one[0] for one in self._left]):
+            self._listing, self._wanted, place = self._left[depth := earlier.index(listing)]
+            del self._left[depth:]
+            self.list.return_to(place)
+            self.refill()
+            return
+        is_beside = self._listing in (MODES, GAPS) and listing in (MODES, GAPS, RANDOM)
+        if not is_beside and listing.title != self._listing.title:
+            self._left.append((self._listing, self._wanted, self.list.place))
+        self._listing = listing
+        self.list.show([], READING)
         self.refill(keep_place=False)
+
+    def _go_back(self) -> None:
+        self._list(self._left[-1][0] if self._left else ListedTraces())
 
     def on_cursor_moved(self) -> None:
         rows, row = self.list.rows, self.list.current

@@ -41,21 +41,21 @@ class TracesPane(TraceBrowser):
         key("traces.pass", "p", "Pass the trace, and go to the next", "pass", action="judge('pass')"),
         key("traces.fail", "f", "Fail the trace, and go to the next", "fail", action="judge('fail')"),
         key("traces.note", "c", "Fail the trace, with a note and modes on the current step", "note"),
+        key("traces.accept", "a", "Accept the proposed mode", "accept"),
+        key("traces.reject", "x", "Reject the proposed mode", "reject", action="accept(True)"),
+        key("traces.open", "enter", "List the traces of the mode or gap, or go into the trace", "open", typing=True),
         key("traces.promote", "n", "Make cases of the trace, the marked traces or the mode's", "make case"),
+        key("traces.modes", "M", "List the failure modes, or the traces again", "failure modes"),
         key("traces.mark-all", "asterisk", "Mark every listed trace, or none"),
         key("traces.run", "r", "Run the cases that were made of traces", "run cases"),
         key("traces.sample", "d", "Draw a sample to read", "sample"),
         key("traces.random", "Q", "Read in the random order, whose grades correct a judge's count"),
-        key("traces.modes", "M", "List the failure modes, or the traces again", "failure modes"),
         key("traces.trend", "t", "Plot a failure mode, errors, latency or cost, by time or metadata", "trend"),
         key("traces.metadata", "m", "Show the trace's whole metadata"),
         key("traces.similar", "tilde", "List the traces that are like this one"),
         key("traces.define", "equals_sign", "Define a failure mode"),
         key("traces.gaps", "H", "List the traffic that no case covers, or the traces again"),
-        key("traces.open", "enter", "List the traces of the mode or gap, or go into the trace", "open", typing=True),
         key("traces.propose", "I", "Have a model propose modes for the notes"),
-        key("traces.accept", "a", "Accept the proposed mode", "accept"),
-        key("traces.reject", "x", "Reject the proposed mode", "reject", action="accept(True)"),
         key("traces.rubric", "L", "Make the mode a rubric line"),
         key("traces.count", "R", "Have its judge or check count the mode over the batch"),
         key("traces.batch", "O", "Choose another batch"),
@@ -187,7 +187,10 @@ class TracesPane(TraceBrowser):
         ask(self.session, reading.sample, "Draw a sample to read", ["size", "seed"], done, **given)
 
     def _toggle(self, listing: ListedTraces) -> None:
-        self._list(ListedTraces() if self._listing is listing else listing)
+        if self._listing is listing:
+            self._go_back()
+        else:
+            self._list(listing)
 
     def action_random(self) -> None:
         self._toggle(RANDOM)
@@ -205,7 +208,7 @@ class TracesPane(TraceBrowser):
         elif self.list.marks or self.filter_box.value or self._listing == ListedTraces():
             super().action_clear()
         else:
-            self._list(ListedTraces())
+            self._go_back()
 
     def action_open(self) -> None:
         if isinstance(row := self.require_current(), Trace):
@@ -268,7 +271,7 @@ class TracesPane(TraceBrowser):
         ask(self.session, modes.count, title, ["judge", "max_calls"], lambda _: self.refill(), **given)
 
     def _open_batch(self, run: StoredRun) -> None:
-        self._batch = run
+        self._batch, self._listing, self._left = run, ListedTraces(), []
         self._list(ListedTraces())
 
     def action_batch(self) -> None:

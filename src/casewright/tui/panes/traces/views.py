@@ -81,7 +81,7 @@ def listed_row(trends: Mapping[str, TrafficTrend | str], row: Listed, width: int
     if isinstance(trend, TrafficTrend) and any(one.value is not None for one in trend.trend.points):
         return _trend_row(row, trend, width)
     figures = f"{len(row.traces):>3}  " + (
-        "model-labelled" if row.is_proposed else f"noted, {row.rate}" if row.rate.total else "noted"
+        "model-labelled" if row.is_proposed else f"noted, {row.share}" if row.rate.total else "noted"
     )
     return line(("? " if row.is_proposed else "  ", WARN), cell(row.name, width - FIGURES_WIDTH), figures)
 
@@ -148,7 +148,7 @@ def mode_blocks(mode: Mode) -> Iterator[Block]:
     if mode.defined and mode.defined.description:
         yield safe(mode.defined.description)
     if mode.traces:
-        yield from heading("Notes", f"in {mode.rate} of those read")
+        yield from heading("Notes", f"on traces that were read: {mode.share}")
     yield from (line((f"{one.name}  ", MUTED), one.grade.text or one.request) for one in mode.traces)
 
 
