@@ -36,6 +36,12 @@ def second(tmp_path):
     return Workspace(shutil.copytree(FIXTURES / "release-2/project", tmp_path.resolve() / "project"))
 
 
+@pytest.fixture
+def third(tmp_path):
+    """Runs of version 3, batches in their own format, the project's failure modes, and a prompt's coverage."""
+    return Workspace(shutil.copytree(FIXTURES / "release-3/project", tmp_path.resolve() / "project"))
+
+
 def less_new_keys(now, then):
     if isinstance(now, dict) and isinstance(then, dict):
         return {key: less_new_keys(value, then[key]) for key, value in now.items() if key in then}
@@ -51,24 +57,29 @@ def without_early_estimate(then):
     return then
 
 
+def allow_for_changes_in_the_third(command, now, then):
+    if "a gain of 5 points is unlikely" in json.dumps(then):  # It stood beside an interval of 49 points each way.
+        assert "the 95% interval is -49.0 to +49.0" in now["reason"]
+        del then["json"]["reason"]
+    if "moves" in now and "reason" in then["json"]:  # A verdict now goes on to say what was fixed and broken.
+        now["reason"], _ = re.split(r" (?:On train it|It) fixed ", now["reason"])
+    if command.startswith("prompt log"):  # Its advice now gives the thresholds.
+        now["advice"] = [re.sub(r" of suite.yaml \(.*?\)", "", one) for one in now["advice"]]
+    if command.startswith("skill runtime"):  # Its sentences may be reworded, but not their evidence.
+        assert all(one["reading"] for one in now["readings"])
+        for one in then["json"]["readings"]:
+            del one["reading"]
+    then["json"] = json.loads(json.dumps(then["json"]), object_hook=without_early_estimate)
+    if command.startswith("dataset drift") and then["json"]["newFiles"] == ["system.md"]:  # Its runs' prompt.
+        then["json"]["newFiles"] = []
+
+
 def assert_answers(here, release):
     for command, then in json.loads((FIXTURES / release / "answers.json").read_bytes()).items():
         printed = here.run(*shlex.split(command), "--json", code=then["exit"]).out
         now = json.loads(printed.replace(str(here.root), "PROJECT"))
-        if "a gain of 5 points is unlikely" in json.dumps(then):  # It stood beside an interval of 49 points each way.
-            assert "the 95% interval is -49.0 to +49.0" in now["reason"]
-            del then["json"]["reason"]
-        if "moves" in now and "reason" in then["json"]:  # A verdict now goes on to say what was fixed and broken.
-            now["reason"], _ = re.split(r" (?:On train it|It) fixed ", now["reason"])
-        if command.startswith("prompt log"):  # Its advice now gives the thresholds.
-            now["advice"] = [re.sub(r" of suite.yaml \(.*?\)", "", one) for one in now["advice"]]
-        if command.startswith("skill runtime"):  # Its sentences may be reworded, but not their evidence.
-            assert all(one["reading"] for one in now["readings"])
-            for one in then["json"]["readings"]:
-                del one["reading"]
-        then["json"] = json.loads(json.dumps(then["json"]), object_hook=without_early_estimate)
-        if command.startswith("dataset drift") and then["json"]["newFiles"] == ["system.md"]:  # Its runs' prompt.
-            then["json"]["newFiles"] = []
+        if release != "release-3":
+            allow_for_changes_in_the_third(command, now, then)
         assert less_new_keys(now, then["json"]) == then["json"], command
 
 
@@ -138,3 +149,17 @@ def test_the_second_releases_work_goes_on(second):
     second.run("dataset", "import", "receipts.csv", "--why", "again")
     assert second.json("dataset", "status")["revision"] == 5
     second.run("doctor")
+
+
+def test_the_third_release_answers_as_it_did(third):
+    assert_answers(third, "release-3")
+
+
+def test_the_third_releases_work_goes_on(third):
+    assert third.json("run", "--resume", "unfinished")["complete"]
+    third.run("ci", "amounts")
+    assert third.json("prompt", "coverage", "rules.md", "--target", "extractor", "--tag", "receipt")["calls"] == 0
+    third.run("traces", "import", "spans.jsonl", "--name", "live")
+    third.run("traces", "import", "log.jsonl", "--name", "week")
+    assert [third.json("runs", "show", batch)["trials"] for batch in ("live", "week")] == [1, 6]
+    third.run("doctor")
