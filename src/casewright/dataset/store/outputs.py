@@ -30,7 +30,7 @@ def write_output(dataset: Dataset, path: Path, content: str | bytes, *, signed: 
     store("outputs", SCHEMA, "INSERT OR REPLACE INTO outputs VALUES (?, ?)", [_row(path, read_bytes(path))])
 
 
-def require_replaceable(dataset: Dataset, path: Path, data: bytes = b"") -> None:
+def require_replaceable(dataset: Dataset, path: Path, data: bytes = b"", *, remedy: str = ELSEWHERE) -> None:
     if not path.exists():
         return
     name = dataset.project.relative(path.resolve())
@@ -40,7 +40,7 @@ def require_replaceable(dataset: Dataset, path: Path, data: bytes = b"") -> None
         raise UsageError("is a source of cases", place=path, remedy="Choose another name.")
     if path.is_file() and (held := read_bytes(path)) and not _is_ours(path, held, data):
         cause = "already exists, and is not known to be an unchanged output of Casewright's"
-        raise UsageError(cause, place=path, remedy=ELSEWHERE)
+        raise UsageError(cause, place=path, remedy=remedy)
 
 
 def _is_ours(path: Path, held: bytes, data: bytes) -> bool:

@@ -48,8 +48,8 @@ def blame(
     sides = _sides(here, base, open_run(here.project, candidate))
     if dry_run:
         return _forecast(sides)
-    if out:
-        require_replaceable(here.dataset, out)
+    if out:  # What is there is likely the user's own prompt, so deleting it is no advice to give.
+        require_replaceable(here.dataset, out, remedy="Choose another name.")
     found = find_blame(sides, limits.call_options(here))
     repair = Repair.of(found)
     file = repair and _write(here, repair.text, out)
