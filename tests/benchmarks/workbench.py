@@ -24,12 +24,12 @@ def starts(here, size):
 
     The key is typed as soon as the rows appear.
     """
-    rounds = []
+    rounds, first = [], here.dataset.case("case-000001").input[:20]
     for _ in range(11):  # In turn, so that a busy moment slows both.
         with Terminal([sys.executable, "-c", EMPTY_APP], here.root) as terminal:
             empty = terminal.until("first frame") - terminal.started
         with Terminal(CASEWRIGHT, here.root) as terminal:
-            listed = terminal.until("case-000001") - terminal.started
+            listed = terminal.until(first) - terminal.started
             terminal.type("j")
             rounds.append((empty, listed, terminal.until(f" 2 of {size:,}") - terminal.started))
     return [statistics.median(times) for times in zip(*rounds, strict=True)]

@@ -88,9 +88,9 @@ class ModelTarget(Target):
             return usage
         return self._listing.read(answer, usage.replace(details={unit: one for unit, one in billed.items() if one}))
 
-    def _reply(self, answer: dict[str, Any]) -> Conversation:
+    def _reply(self, answer: dict[str, Any], latency: float) -> Conversation:
         response = self.DIALECT.read(answer)
-        reply = with_thoughts_apart(response.reply.replace(usage=self._usage(answer, response.billed)))
+        reply = with_thoughts_apart(response.reply.replace(usage=self._usage(answer, response.billed), latency=latency))
         reply = ended(with_hosted(reply, response.hosted, response.preamble, response.unread), response.ending)
         if response.is_null and not (reply.tool_calls or reply.refused or reply.truncated):
             raise VoidError("the answer's content is null", reply.usage)
@@ -142,7 +142,7 @@ class ModelTarget(Target):
         try:
             earlier = () if self.IDS_MAY_RECUR else request.messages
             give_ids(self.DIALECT.calls(answer), self.ID_KEY, [call.id for one in earlier for call in one.tool_calls])
-            return aliases.reply(self._reply(answer)).replace(latency=latency, reported=("calls", "steps"))
+            return aliases.reply(self._reply(answer, latency))
         except (LookupError, TypeError, AttributeError, ValueError):
             shown = one_line(as_text(answer), 120)
             raise VoidError(f"the answer is not in the {self.settings.kind} format: {shown}") from None
