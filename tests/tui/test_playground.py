@@ -280,3 +280,18 @@ async def test_a_skills_programs_run_only_while_they_are_trusted(demo):
         await user.press("f3", "down", "down", "right", "enter", "ctrl+r")
         assert "✓ the file  passed" in user.screen
     assert "trust" not in stored_edit(demo)["settings"]
+
+
+@pytest.mark.parametrize(("size", "rows_said"), [((80, 24), 13), (WIDE, 24)])
+@piloted
+async def test_a_long_reply_leaves_the_pinned_cases_in_view_and_no_row_unused(here, size, rows_said):
+    here.function("f", "return 'Kettles are good. ' * 200")
+    here.write("system.md", "Be kind.")
+    async with PlaygroundWorkbench(here.project, str(here.root / "system.md")).run_test(size=size) as pilot:
+        user = User(pilot.app, pilot)
+        await user.sees("No case is pinned")
+        await user.press("ctrl+t", "x", "enter")
+        await user.sees("Kettles")
+        rows = user.screen.splitlines()
+        assert "No case is pinned" in user.screen and "Type a new input" in rows[-2]
+        assert sum("good" in row for row in rows) >= rows_said - 1

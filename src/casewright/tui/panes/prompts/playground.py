@@ -40,6 +40,7 @@ from casewright.tui.work import BackgroundTask, Failure
 
 class PlaygroundScreen(Dialog):
     SCOPED_CSS = False
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (36, "-tall")]  # noqa: RUF012 (declared by Textual)
     DEFAULT_CSS = """
     PlaygroundScreen { background: $background; }
     PlaygroundScreen > Horizontal > TextArea {
@@ -51,6 +52,7 @@ class PlaygroundScreen(Dialog):
         border: round $primary; border-title-color: $text-primary; border-title-style: bold;
     }
     PlaygroundScreen > Horizontal > Vertical { width: 6fr; }
+    PlaygroundScreen.-tall TalkView > TextView { max-height: 26; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         key("playground.run", "ctrl+r", "Run the pinned cases again", "run", typing=True),

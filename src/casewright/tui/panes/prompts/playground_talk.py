@@ -54,9 +54,9 @@ class _Line(Input):
 class TalkView(Vertical):
     DEFAULT_CSS = """
     TalkView { height: auto; }
-    TalkView > TextView { display: none; height: auto; min-height: 5; max-height: 65vh; }
-    TalkView.-small > TextView { max-height: 5; }
-    TalkView.-small > TextView:focus { max-height: 65vh; }
+    /* In rows: with a share of the screen, Textual gives the parent more height than the text takes. */
+    TalkView > TextView { display: none; height: auto; min-height: 5; max-height: 15; }
+    TalkView.-small > TextView:blur { max-height: 5; }
     TalkView.-begun > TextView { display: block; }
     TalkView > Input.-textual-compact { padding: 0 1; background: $foreground 6%; }
     TalkView > Input.-textual-compact:focus { background: $primary 20%; }
