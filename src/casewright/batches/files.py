@@ -17,7 +17,7 @@ from casewright.conversations.inputs import Input
 from casewright.dataset.case import Case
 from casewright.files.cache import drop_cache, with_cache
 from casewright.files.formats.documents import digest, json_line
-from casewright.files.formats.jsonl import Appender, read_appended, read_row_at
+from casewright.files.formats.jsonl import Appender, read_appended
 from casewright.files.formats.models import RESTORE_IT, Record, read_versioned, stored
 
 T = TypeVar("T")
@@ -82,9 +82,6 @@ class BatchFiles:
     def rows(self, start: int = 0) -> Iterator[tuple[int, TraceRow]]:
         """From that offset on, obsolete ones too."""
         return read_appended(self.path, TraceRow.model_validate_json, start)
-
-    def row_at(self, offset: int) -> TraceRow:
-        return read_row_at(self.path, offset, TraceRow.model_validate_json)
 
     def messages(self, row: TraceRow) -> list[Message]:
         return self._unpack(lambda pieces: pieces.messages(row.messages))

@@ -5,6 +5,7 @@ from statistics import fmean
 
 from casewright.base.text import counted, one_line, percent
 from casewright.files.formats.models import Record
+from casewright.runs.scores import by_majority
 from casewright.statistics.intervals import gain_interval
 from casewright.statistics.permutation import Trials
 
@@ -75,7 +76,7 @@ def _more(count: int) -> str:
 
 def _moved(passes: Passes) -> tuple[list[str], list[str]]:
     """As `runs compare` and blame count them: a case passes when most of its trials do."""
-    states = {name: (fmean(old) > 0.5, fmean(new) > 0.5) for name, (old, new) in passes.items()}
+    states = {name: (by_majority(old), by_majority(new)) for name, (old, new) in passes.items()}
     fixed, broken = ([name for name in states if states[name] == way] for way in ((False, True), (True, False)))
     return fixed, broken
 

@@ -47,7 +47,7 @@ def partial_credit(checks: Sequence[float], judged: Sequence[float], weights: We
     return round(fmean([fmean(checks), fmean(judged)], shares), 4)
 
 
-def by_majority(trials: Sequence[bool]) -> bool:
+def by_majority(trials: Sequence[float]) -> bool:
     """A case holds when most of its trials do. A tie is not most."""
     return sum(trials) * 2 > len(trials)
 

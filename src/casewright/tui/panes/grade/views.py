@@ -174,7 +174,8 @@ def _comment(grading: GradingCursor) -> str:
     others.pop(grading.user, None)
     authors = {one.text: person for person, theirs in others.items() for one in theirs.comments}
     texts = [one.text for one in grade.comments if one.text]
-    modes = [mode for mode in grade.modes if mode not in withheld_modes(grading, result)]
+    withheld = withheld_modes(grading, result)
+    modes = [mode for mode in grade.modes if mode not in withheld]
     if grading.source.name == SECOND and open_lines(result):
         texts = [text for text in texts if text not in authors]
     signed = (text if authors.get(text, UNNAMED) == UNNAMED else f"{authors[text]}: {text}" for text in texts)
